@@ -30,3 +30,5 @@ pub use runtime::{
     Worker, stop_requested, suspend,
 };
 pub use stats::{KindStats, LaneStats, Percentiles, PoolStats, Snapshot};
+#[doc(hidden)]
+pub use sys::uncancelled;

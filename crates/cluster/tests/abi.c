@@ -1,5 +1,6 @@
 /* The C interface, against the broker that NATS_URL names. */
 #include <lanepool_cluster.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -168,6 +169,29 @@ static void fork_and_signals() {
     lanepool_cluster_destroy(cluster);
 }
 
+static void *work_while_cancelled(void *survived) {
+    CHECK(pthread_cancel(pthread_self()) == 0);
+    lanepool_cluster_t *cluster = connect_to("cancel");
+    lanepool_node_t *node;
+    OK(lanepool_node_start(cluster, nullptr, HANDLERS, 1, &node));
+    lanepool_cluster_result_t *result;
+    OK(lanepool_cluster_call(cluster, "echo", nullptr, 0, PATIENCE, &result));
+    lanepool_cluster_free_result(result);
+    lanepool_node_destroy(node);
+    lanepool_cluster_destroy(cluster);
+    *(bool *)survived = true;
+    pthread_testcancel();
+    return nullptr;
+}
+
+static void no_call_is_a_cancellation_point() {
+    pthread_t thread;
+    bool survived = false;
+    void *result;
+    CHECK(pthread_create(&thread, nullptr, work_while_cancelled, &survived) == 0 && pthread_join(thread, &result) == 0);
+    CHECK(survived && result == PTHREAD_CANCELED);
+}
+
 /* Programs that were compiled against earlier headers rely on these. */
 static_assert(sizeof(void *) != 8 || (offsetof(lanepool_cluster_options_t, max_queued) == 64 &&
                                        offsetof(lanepool_node_options_t, max_attempts) == 40 &&
@@ -181,6 +205,7 @@ int main() {
     sem_init(&entered, 0, 0), sem_init(&gate, 0, 0);
     every_outcome();
     bad_arguments();
+    no_call_is_a_cancellation_point();
     fork_and_signals();
     return 0;
 }

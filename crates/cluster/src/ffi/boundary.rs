@@ -61,7 +61,7 @@ pub(super) fn c_string(text: &str) -> CString {
 }
 
 pub(super) fn guard(call: impl FnOnce() -> Result<()>) -> lanepool_cluster_status_t {
-    let (status, text) = match catch_unwind(AssertUnwindSafe(call)) {
+    let (status, text) = match lanepool::uncancelled(|| catch_unwind(AssertUnwindSafe(call))) {
         Ok(Ok(())) => return LANEPOOL_CLUSTER_OK,
         Ok(Err(error)) => (status_of(&error), error.to_string()),
         Err(_) => (LANEPOOL_CLUSTER_INTERNAL_ERROR, "a bug in lanepool caused a panic".into()),

@@ -8,6 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_nats::connection::State;
+use async_nats::jetstream::ErrorCode;
+use async_nats::jetstream::context::{GetStreamError, GetStreamErrorKind};
 use async_nats::{Client, Event};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -25,6 +27,7 @@ pub(crate) const RETRY: Duration = Duration::from_millis(100);
 const SETTLE: Duration = Duration::from_millis(500);
 /// Three unanswered pings end a connection, within the default failure timeout.
 const PING: Duration = Duration::from_secs(2);
+
 #[derive(Clone)]
 pub(crate) struct Link {
     pub client: Client,
@@ -36,6 +39,11 @@ pub(crate) struct Link {
 /// Numbers the client's connections. The number changes as soon as one is seen to be lost.
 fn connection(client: &Client) -> u64 {
     2 * client.statistics().connects.load(Relaxed) + u64::from(client.connection_state() != State::Connected)
+}
+
+/// Whether the broker has answered that there is no such stream.
+pub(crate) fn is_missing(error: &GetStreamError) -> bool {
+    matches!(error.kind(), GetStreamErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::STREAM_NOT_FOUND)
 }
 
 impl Link {

@@ -10,8 +10,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
-use super::{RETRY, connection};
-use crate::wire;
+use super::{RETRY, connection, is_missing};
+use crate::wire::{self, Origin};
 
 /// What a delivery is acknowledged with.
 #[derive(Clone)]
@@ -107,14 +107,28 @@ async fn send_doubtful(client: Client, mut outbox: UnboundedReceiver<Outgoing>) 
 /// Whether the broker at the end of the present connection has the very message that `reply` stands for.
 async fn is_stored(client: &Client, reply: &str) -> bool {
     let Some(origin) = wire::read_origin(reply) else { return false };
-    let Ok(stream) = jetstream::new(client.clone()).get_stream_no_info(origin.stream).await else { return false };
     loop {
         let asked_in = connection(client);
-        match stream.get_raw_message(origin.number).await {
+        match look_up(client, &origin).await {
             _ if asked_in != connection(client) => {}
-            Ok(message) => return message.time.unix_timestamp_nanos() == origin.stored_ns,
-            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => return false,
-            Err(_) => sleep(RETRY).await,
+            Some(stored) => return stored,
+            None => sleep(RETRY).await,
         }
+    }
+}
+
+/// `None` if the broker cannot tell yet.
+async fn look_up(client: &Client, origin: &Origin<'_>) -> Option<bool> {
+    let stream = match jetstream::new(client.clone()).get_stream(origin.stream).await {
+        Ok(stream) => stream,
+        Err(error) => return is_missing(&error).then_some(false),
+    };
+    // A stream that was made since then may not be ready, and a read would crash server 2.9.
+    if stream.cached_info().created.unix_timestamp_nanos() > origin.stored_ns {
+        return Some(false);
+    }
+    match stream.get_raw_message(origin.number).await {
+        Ok(message) => Some(message.time.unix_timestamp_nanos() == origin.stored_ns),
+        Err(error) => (error.kind() == RawMessageErrorKind::NoMessageFound).then_some(false),
     }
 }

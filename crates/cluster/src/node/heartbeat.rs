@@ -16,7 +16,7 @@ use crate::wire::{Plan, Report};
 use crate::{Error, Result};
 
 /// Heartbeats between two looks for stranded messages, each of which lists the consumers.
-const RESCUE_EVERY: u32 = 5;
+const REPAIR_EVERY: u32 = 5;
 
 pub(super) struct Heartbeat {
     store: Arc<Store>,
@@ -28,7 +28,7 @@ pub(super) struct Heartbeat {
     plan: Plan,
     planned: watch::Sender<bool>,
     /// When, as the allocator, to look next for messages that the broker has stranded.
-    rescue_at: Instant,
+    repair_at: Instant,
 }
 
 impl Heartbeat {
@@ -37,8 +37,8 @@ impl Heartbeat {
         let nudges = store.nudges().await?;
         store.write_report(&row).await?;
         store.nudge();
-        let (planned, rescue_at) = (watch::Sender::new(false), Instant::now());
-        Ok(Self { store, events, nudges, row, plan: Plan::default(), planned, rescue_at })
+        let (planned, repair_at) = (watch::Sender::new(false), Instant::now());
+        Ok(Self { store, events, nudges, row, plan: Plan::default(), planned, repair_at })
     }
 
     /// Ends when the node works to a plan that includes it, or, as the allocator may be dead, after a beat.
@@ -92,10 +92,10 @@ impl Heartbeat {
             if threads(&plan) != threads(&self.plan) {
                 store.nudge();
             }
-            if Instant::now() >= self.rescue_at {
-                self.rescue_at = Instant::now() + RESCUE_EVERY * store.beat();
+            if Instant::now() >= self.repair_at {
+                self.repair_at = Instant::now() + REPAIR_EVERY * store.beat();
                 let store = store.clone();
-                tokio::spawn(async move { store.link.attempt(store.rescue_stranded()).await });
+                tokio::spawn(async move { store.link.attempt(store.repair()).await });
             }
         }
         Ok(settled)

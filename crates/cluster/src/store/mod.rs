@@ -7,9 +7,9 @@ use std::future::IntoFuture;
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
-use async_nats::jetstream::context::{ConsumerInfoErrorKind, GetStreamErrorKind};
+use async_nats::jetstream::context::ConsumerInfoErrorKind;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
-use async_nats::jetstream::{self, ErrorCode, kv};
+use async_nats::jetstream::{self, kv};
 use async_nats::{Subject, Subscriber};
 use bytes::Bytes;
 use futures_util::TryStreamExt;
@@ -17,7 +17,7 @@ use futures_util::future::try_join_all;
 use ring::digest::{SHA256, digest};
 use ring::rand::{SystemRandom, generate};
 
-use crate::link::Link;
+use crate::link::{Link, is_missing};
 use crate::wire::{self, FORMAT_VERSION, History, JobId, Plan, Report};
 use crate::{Error, ErrorKind, Options, Result};
 
@@ -139,18 +139,16 @@ impl Store {
         let stream = async |config: Config| {
             let stream = match js.get_stream(&config.name).await {
                 Ok(stream) => stream,
-                Err(error) => match error.kind() {
-                    GetStreamErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::STREAM_NOT_FOUND => {
-                        if !create {
-                            return Err(Error::invalid(format_args!("the broker has no cluster named {name}")));
-                        }
-                        match js.create_stream(&config).await {
-                            Ok(stream) => stream,
-                            // Another process may have just made it, with other settings.
-                            Err(cause) => js.get_stream(&config.name).await.map_err(|_| Error::broker(cause))?,
-                        }
-                    }
-                    _ => return Err(Error::broker(format_args!("is JetStream enabled (nats-server -js)? {error}"))),
+                Err(error) if !is_missing(&error) => {
+                    return Err(Error::broker(format_args!("is JetStream enabled (nats-server -js)? {error}")));
+                }
+                Err(_) if !create => {
+                    return Err(Error::invalid(format_args!("the broker has no cluster named {name}")));
+                }
+                Err(_) => match js.create_stream(&config).await {
+                    Ok(stream) => stream,
+                    // Another process may have just made it, with other settings.
+                    Err(cause) => js.get_stream(&config.name).await.map_err(|_| Error::broker(cause))?,
                 },
             };
             let found = stream.cached_info().config.description.as_deref().unwrap_or_default();

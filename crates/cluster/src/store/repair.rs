@@ -1,8 +1,8 @@
-//! Makes good what a crash of the broker can leave behind.
+//! Makes good what a crash of the broker, or a fault in it, can leave behind.
 
 use std::time::Duration;
 
-use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{RawMessageErrorKind, Stream};
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
@@ -15,6 +15,8 @@ use crate::{Error, Result};
 /// Server 2.9 crashes if a read meets the making of its stream. So when the broker comes back without its data,
 /// the reads that were under way get this long to fail, and later ones wait for the streams.
 const RESTORE_AFTER: Duration = Duration::from_millis(250);
+/// Server 2.9.10 moves a consumer's place back whenever nobody takes a redelivery. Below zero, it comes out past this.
+const WRAPPED: u64 = u64::MAX / 2;
 
 impl Store {
     /// Makes the streams again whenever the broker comes back without them.
@@ -51,16 +53,22 @@ impl Store {
         }
     }
 
+    /// Frees the messages that the broker holds and would never deliver. The allocator does it now and then.
+    pub async fn repair(&self) -> Result<()> {
+        self.rewind_consumers().await?;
+        self.rescue_stranded().await
+    }
+
     /// A power cut, or on some servers a kill, can take a stream back to before a consumer's place. Messages
     /// up to that place would be stored and never delivered, so the consumer is made again before any is sent.
     pub(super) async fn rewind_consumers(&self) -> Result<()> {
-        // A replica gets its messages back from the others, and may answer while it is behind them.
-        if self.settings.replicas > 1 {
-            return Ok(());
-        }
         for stream in [&self.jobs, &self.results, &self.permits] {
             let consumers: Vec<_> = stream.consumers().try_collect().await.map_err(Error::broker)?;
-            let last = stream.get_info().await.map_err(Error::broker)?.state.last_sequence;
+            let last = match self.settings.replicas {
+                1 => stream.get_info().await.map_err(Error::broker)?.state.last_sequence,
+                // A replica gets its messages back from the others, and may answer while it is behind them.
+                _ => WRAPPED,
+            };
             for ahead in consumers.into_iter().filter(|consumer| consumer.delivered.stream_sequence > last) {
                 // Another process may have just deleted it.
                 let _ = stream.delete_consumer(&ahead.name).await;
@@ -73,7 +81,7 @@ impl Store {
     /// Stores again each job or result that its consumer counts as done, though it is still in the stream. The
     /// broker writes the two down apart, so a crash can leave such a message, and it would never be delivered.
     /// Most have been done, but nothing tells which.
-    pub async fn rescue_stranded(&self) -> Result<()> {
+    async fn rescue_stranded(&self) -> Result<()> {
         for stream in [&self.jobs, &self.results] {
             let consumers: Vec<_> = stream.consumers().try_collect().await.map_err(Error::broker)?;
             // A message is removed a moment after its acknowledgement is counted.
@@ -82,7 +90,7 @@ impl Store {
             for consumer in consumers {
                 let (subject, done) = (&consumer.config.filter_subject, consumer.ack_floor.stream_sequence);
                 while (state.first_sequence..=state.last_sequence).contains(&done)
-                    && let Ok(message) = stream.get_first_raw_message_by_subject(subject, state.first_sequence).await
+                    && let Some(message) = oldest(stream, subject).await?
                     && message.sequence <= done
                 {
                     let id = format!("stranded-{}-{}", message.sequence, message.time);
@@ -110,7 +118,7 @@ impl Store {
                     .await
                     .state
                     .last_sequence;
-                while self.link.persist(|| oldest(stream, &subject)).await.is_some_and(|number| number <= last) {
+                while self.link.persist(|| oldest(stream, &subject)).await.is_some_and(|first| first.sequence <= last) {
                     sleep(self.failure_timeout).await;
                 }
             }
@@ -118,10 +126,9 @@ impl Store {
     }
 }
 
-/// The number of a subject's first message.
-async fn oldest(stream: &Stream, subject: &str) -> Result<Option<u64>> {
+async fn oldest(stream: &Stream, subject: &str) -> Result<Option<StreamMessage>> {
     match stream.get_first_raw_message_by_subject(subject, 1).await {
-        Ok(message) => Ok(Some(message.sequence)),
+        Ok(message) => Ok(Some(message)),
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         Err(error) => Err(Error::broker(error)),
     }

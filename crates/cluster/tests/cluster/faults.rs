@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use futures_util::StreamExt;
 use lanepool_cluster::ErrorKind::{Broker as BrokerError, Failed, TimedOut};
 use lanepool_cluster::Options;
 
@@ -119,6 +120,29 @@ fn a_paused_node_loses_its_job_and_then_rejoins() {
     assert_eq!(nodes.peak(began..now()), 1);
 }
 
+/// Server 2.9.10 moves a consumer's place back by one whenever the only request for a redelivery is a dead node's.
+/// Below zero, the place wraps round.
+#[test]
+fn permits_flow_after_dead_nodes_have_set_their_consumer_back() {
+    let (broker, cluster) = start();
+    let _nodes = Nodes::of(&broker, &[1], &["a"]);
+    cluster.set_concurrency(Some(1)).unwrap();
+    with_jetstream(&broker, async |js| {
+        let (client, next) = (js.client(), "$JS.API.CONSUMER.MSG.NEXT.lanepool_default_permits.permits");
+        js.publish("lanepool.default.permits.token", "".into()).await.unwrap().await.unwrap();
+        let mut inbox = client.subscribe("taker").await.unwrap();
+        client.publish_with_reply(next, "taker", "1".into()).await.unwrap();
+        let permit = inbox.next().await.unwrap().reply.unwrap();
+        for _ in 0..5 {
+            client.publish(permit.clone(), "-NAK".into()).await.unwrap();
+            client.publish_with_reply(next, "nobody", "1".into()).await.unwrap();
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    });
+    Batch::send(&cluster, "a", "echo", 3).check();
+    assert_eq!(cluster.status().unwrap().total, Some(1));
+}
+
 #[test]
 fn jobs_and_the_total_survive_a_killed_broker() {
     let (mut broker, cluster) = start();
@@ -160,9 +184,8 @@ fn a_broker_that_lost_its_data_fails_the_waiting_jobs_and_serves_new_ones() {
     fresh.check();
 }
 
-fn await_empty(broker: &Broker, stream: &str) {
-    let name = format!("lanepool_default_{stream}");
-    let stored = async |js: jetstream::Context| js.get_stream(&name).await.unwrap();
+fn await_no_jobs(broker: &Broker) {
+    let stored = async |js: jetstream::Context| js.get_stream("lanepool_default_jobs").await.unwrap();
     until_true("all is acknowledged", || with_jetstream(broker, stored).cached_info().state.messages == 0);
 }
 
@@ -216,7 +239,7 @@ fn a_job_that_outlasts_its_connection_is_still_acknowledged() {
     broker.restart();
     gate.open();
     job.check();
-    await_empty(&broker, "jobs");
+    await_no_jobs(&broker);
     assert_eq!(nodes.starts().len(), 1);
 }
 
@@ -226,7 +249,7 @@ fn jobs_flow_after_a_power_cut_has_set_the_streams_back() {
     let mut nodes = Nodes::of(&broker, &[2], &["a"]);
     cluster.set_concurrency(Some(1)).unwrap();
     (0..10).for_each(|_| Batch::send(&cluster, "a", "echo", 5).check());
-    await_empty(&broker, "jobs");
+    await_no_jobs(&broker);
     nodes.processes[0].signal(libc::SIGSTOP);
     cut_the_power(&mut broker);
     // These take the stream past the old place before the node is back.
