@@ -14,7 +14,7 @@ C_TEST_OBJECTS := $(patsubst tests/c/%,$(C_OUT)/%.o,$(wildcard tests/c/*.c tests
 
 LINT += lint-c
 HOST_TEST += test-c
-SOAK += soak-c sanitize-c valgrind-c
+SOAK += soak-c sanitize-c sanitize-threads valgrind-c
 BENCH += $(addprefix bench-,$(filter $(or $(ROW),%),http cpp))
 DIST += dist-c
 INSTALL += install-c
@@ -50,16 +50,17 @@ sanitize-c:
 	$(MAKE) test-c C_OUT=$(BUILD)/c-sanitized CC="$(CC) $(C_SANITIZERS)" CXX="$(CXX) $(C_SANITIZERS)" \
 		ONLY="$(ONLY) $(C_UNCHECKABLE)"
 
-# The library and the standard library are instrumented too. It needs rust-src, and the sanitizer's
-# runtime from the nightly toolchain, so no other goal runs it.
+# The library and the standard library are instrumented too, so it takes Rust's copy of the sanitizer's runtime.
 THREADS_OUT := $(BUILD)/c-threads
 THREADS_TARGET := $(shell uname -m)-unknown-linux-gnu
 sanitize-threads:
-	RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=thread -Zexternal-clangrt' $(CARGO) rustc -p lanepool --lib \
+	rustup component add rust-src
+	RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Zsanitizer=thread -Zexternal-clangrt' $(CARGO) rustc -p lanepool --lib --release \
 		--crate-type staticlib -Zbuild-std=std,panic_unwind --target $(THREADS_TARGET)
+	rm -f $(THREADS_OUT)/run_tests
 	$(MAKE) -o lib $(THREADS_OUT)/run_tests C_OUT=$(THREADS_OUT) CFLAGS=-fsanitize=thread \
-		C_LINK="$(TARGET)/$(THREADS_TARGET)/debug/liblanepool.a -Wl,--whole-archive \
-		$$(rustc +nightly --print target-libdir)/librustc-nightly_rt.tsan.a -Wl,--no-whole-archive"
+		C_LINK="$(TARGET)/$(THREADS_TARGET)/release/liblanepool.a -Wl,--whole-archive \
+		$$(rustc --print target-libdir)/librustc-*_rt.tsan.a -Wl,--no-whole-archive"
 	TSAN_OPTIONS=report_thread_leaks=0:atexit_sleep_ms=0 \
 		$(THREADS_OUT)/run_tests $(or $(ONLY),stress/ batches/ nested/ serial/ overload/ completion/ host_threads/)
 
