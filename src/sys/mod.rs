@@ -4,6 +4,7 @@
 mod linux;
 #[cfg(not(loom))]
 mod machine;
+mod memory;
 #[cfg(any(not(target_os = "linux"), loom))]
 mod other;
 
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use linux as platform;
 #[cfg(not(loom))]
 pub use machine::{cores, cpu_time, now};
+pub use memory::{can_map, memory_left};
 #[cfg(any(not(target_os = "linux"), loom))]
 use other as platform;
 pub use platform::{Thread, has_slices, set_slice, sleeps};
@@ -51,17 +53,6 @@ impl Process {
     pub fn is_current(self) -> bool {
         // Relaxed: the count changes only in a new process, on its only thread.
         FORKS.load(Ordering::Relaxed) == self.0
-    }
-}
-
-/// Whether the process's limits leave it this much more memory. It does not ask `malloc`, which would retune
-/// itself for blocks of that size.
-pub fn can_map(bytes: usize) -> bool {
-    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-    // SAFETY: the kernel picks an unused address, and only that mapping is removed.
-    unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0);
-        start != libc::MAP_FAILED && libc::munmap(start, bytes) == 0
     }
 }
 

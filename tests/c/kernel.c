@@ -8,7 +8,6 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -112,43 +111,9 @@ TEST(an_affinity_of_one_core_is_counted) {
     expect_one_core();
 }
 
-/* Finds this process's cgroup for the CPU controller. Returns the version of cgroups, or 0. */
-static int find_cpu_cgroup(char *directory, size_t size) {
-    FILE *groups = fopen("/proc/self/cgroup", "r");
-    int version = 0;
-    char line[512], path[256];
-    while (groups && version != 1 && fgets(line, sizeof line, groups)) {
-        if (sscanf(line, "%*d:cpu:%255s", path) == 1 || sscanf(line, "%*d:cpu,cpuacct:%255s", path) == 1) version = 1;
-        else if (sscanf(line, "0::%255s", path) == 1) version = 2;
-        else continue;
-        snprintf(directory, size, "/sys/fs/cgroup%s%s", version == 1 ? "/cpu" : "", path);
-    }
-    if (groups) fclose(groups);
-    return version;
-}
-
 TEST(a_cpu_quota_of_one_is_counted) {
-    char directory[512], own[64];
-    int version = find_cpu_cgroup(directory, sizeof directory);
-    snprintf(own, sizeof own, "lanepool-test-%d", getpid());
-    if (!version || chdir(directory) != 0 || mkdir(own, 0755) != 0) skip("cannot make a cgroup");
-
-    enum { NO_CONTROLLER = 2 };
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(PATIENCE / SECOND);
-        const char *quota = version == 1 ? "cpu.cfs_quota_us" : "cpu.max";
-        if (chdir(own) != 0 || access(quota, W_OK) != 0) _exit(NO_CONTROLLER);
-        write_file(quota, "100000"); /* the default period, in microseconds */
-        write_file("cgroup.procs", "0");
-        expect_one_core();
-        _exit(EXIT_SUCCESS);
-    }
-    int status;
-    CHECK_EQ(waitpid(child, &status, 0), child);
-    AWAIT(rmdir(own) == 0);
-    if (WEXITSTATUS(status) == NO_CONTROLLER) skip("a new cgroup has no CPU controller");
-    CHECK_EQ(status, 0);
+    /* The value is the default period, in microseconds. */
+    in_cgroup("cpu", "cpu.cfs_quota_us", "cpu.max", "100000", expect_one_core);
 }
 
 /* From now on sched_setattr does nothing in this process, and fails with `error` unless that is 0. */

@@ -76,6 +76,32 @@ TEST(without_memory_a_flood_of_short_jobs_can_be_dropped) {
     CHECK_EQ(stats().counts.dropped, accepted);
 }
 
+static void free_request(void *request) {
+    free(request);
+    ran++;
+}
+
+/* The second flood needs the memory that the first has given back. */
+static void flood_twice() {
+    START(.max_threads = 1);
+    for (int flood = 0; flood < 2; flood++) {
+        gate_t *gate = occupy(kind, 1);
+        long accepted = ran = 0;
+        void *request;
+        lanepool_status_t status;
+        while ((status = lanepool_submit(pool, kind, free_request, request = calloc(1, 100))) == LANEPOOL_OK) accepted++;
+        free(request);
+        FAILS(status, LANEPOOL_NO_RESOURCES, "memory");
+        CHECK_LE(200000, accepted);
+        open_gate(gate);
+        settle();
+        CHECK_EQ(ran, accepted);
+    }
+}
+
+/* Such a limit fails no allocation: the kernel kills the process. */
+TEST(a_flood_is_refused_within_a_containers_limit) { in_cgroup("memory", "memory.limit_in_bytes", "memory.max", "128M", flood_twice); }
+
 TEST(without_memory_a_serial_queue_is_refused) {
     cap_memory(0);
     START();

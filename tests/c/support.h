@@ -86,4 +86,7 @@ long long heap_bytes();
 
 void write_file(const char *path, const char *text);
 
+/* Runs `body` in a child, in a new cgroup below this one. The file for the limit depends on the version of cgroups. */
+void in_cgroup(const char *controller, const char *file_v1, const char *file_v2, const char *limit, void (*body)());
+
 #endif
