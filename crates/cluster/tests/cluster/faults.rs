@@ -285,7 +285,13 @@ fn jobs_that_a_crash_has_left_behind_their_consumer_still_run() {
     broker.restart();
 
     nodes.processes[0].signal(libc::SIGCONT);
-    jobs.check();
+    if with_jetstream(&broker, async |js| js.client().server_info().version.starts_with("2.9.")) {
+        return jobs.check();
+    }
+    // Later servers may remove the five behind the consumer as they start.
+    let lost: Vec<_> = jobs.0.iter().map(|(_, outcome)| outcome).filter(Result::is_err).collect();
+    assert!(lost.len() <= 5);
+    lost.into_iter().for_each(|outcome| assert_fails(outcome, BrokerError, "has lost the job"));
 }
 
 #[test]
