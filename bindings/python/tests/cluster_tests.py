@@ -160,6 +160,24 @@ started.wait()"""
     assert run_python(CONNECT + source, URL, name) == "finished\n"
 
 
+def test_ctrl_c_at_exit_still_closes_every_node(cluster, name):
+    source = """
+import threading
+started, nodes = threading.Semaphore(0), {}
+def interrupt_when_leaving(job):
+    started.release()
+    own = nodes[job.payload.decode()].id
+    while not any(row['id'] == own and not row['stable'] for row in cluster.status()['nodes']):
+        time.sleep(0.01)
+    os.kill(os.getpid(), 2)
+    print('finished')
+for kind in 'ab':
+    nodes[kind] = cluster.start_node({kind: interrupt_when_leaving}, overload_after=600)
+    cluster.submit(kind, kind.encode())
+    started.acquire()"""
+    assert run_python(CONNECT + source, URL, name) == "finished\n" * 2
+
+
 def test_a_forked_child_connects_again(cluster, name):
     cluster.start_node({"echo": echo})
     source = """

@@ -30,6 +30,31 @@ fn what_is_written_is_read() {
     assert_eq!(read_record("plan", &write_record(&plan())), Ok(plan()));
 }
 
+/// Brokers hold these. They must stay readable, so never edit them.
+#[test]
+fn format_1_is_read() {
+    let job = b"\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x0a\xbc\0\0\0\0\0\0\0\x07load";
+    assert_eq!(read_job(job[..].into()), Ok((ID, Ok("load".into()))));
+    assert_eq!(ID.to_string(), "00000000000000000000000000000abc-7");
+    let results = b"\x01\0\0\0\0\0\0\0\x01\0\0\0\0\x03yes\0\0\0\0\0\0\0\x02\x01\0\0\0\x02no";
+    assert_eq!(read_results(results), Ok(vec![(1, Ok(b"yes".to_vec())), (2, Err("no".into()))]));
+    assert_eq!(read_record("history", br#"{"version":1,"attempts":3}"#), Ok(History { attempts: 3 }));
+
+    let row = br#"{"version":1,"id":"n","address":"","process":0,"stable":true,"leaving":false,"own_threads":4,
+        "threads":4,"live_threads":0,"running":0,"total":8,"counted":false,"kinds":{
+        "a":{"time_ns":1000,"load":1.5,"active":true,"held":2},
+        "b\"\n":{"time_ns":9000,"load":1.5,"active":true,"held":2}}}"#;
+    assert_eq!(read_record("node", row), Ok(report("n")));
+
+    let plan = br#"{"version":1,"allocator":"n","total":8,"counted":true,
+        "kinds":[{"name":"a","time_ns":9,"active":true,"served":true,"queued":5}],
+        "nodes":{"n":{"threads":8,"headroom":1,"kinds":[0]}}}"#;
+    let kinds = vec![KindPlan { name: "a".into(), time_ns: Some(9), active: true, served: true, queued: 5 }];
+    let nodes = [("n".into(), NodePlan { threads: 8, headroom: 1, kinds: vec![0] })].into();
+    let expected = Plan { allocator: "n".into(), total: Some(8), counted: true, kinds, nodes };
+    assert_eq!(read_record("plan", plan), Ok(expected));
+}
+
 #[test]
 fn results_are_split_at_the_limit_but_one_always_fits() {
     let mut results = Results::new();
