@@ -116,7 +116,7 @@ TEST(of_a_hundred_thousand_names_those_past_the_limit_are_refused) {
     cap_memory(256 * MIB);
     START(.max_threads = 4);
     for (int i = 1; i < LANEPOOL_MAX_KINDS; i++) submit_many(numbered_kind(i), 2, count, &ran);
-    settle();
+    OK(lanepool_wait_idle(pool, LANEPOOL_FOREVER));
     CHECK_EQ(ran, 2 * (LANEPOOL_MAX_KINDS - 1));
 
     long long before = heap_bytes();
@@ -150,7 +150,7 @@ TEST(a_million_serial_queues_are_cheap) {
     long long before = heap_bytes();
     for (int i = 0; i < QUEUES; i++) queues[i] = new_serial();
     for (int i = 0; i < 2 * QUEUES; i++) OK(lanepool_serial_submit(queues[i / 2], kind, count, &ran));
-    settle();
+    OK(lanepool_wait_idle(pool, LANEPOOL_FOREVER));
     CHECK_EQ(ran, 2 * QUEUES);
     CHECK_EQ(stats().serial_queues, QUEUES);
     CHECK_LE(heap_bytes() - before, (long long)QUEUES * BYTES_PER_QUEUE);
