@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use lanepool_cluster::ErrorKind::{Broker as BrokerError, Failed, TimedOut};
 use lanepool_cluster::Options;
 
@@ -308,6 +308,18 @@ fn no_job_is_lost_to_many_kills_of_the_broker() {
     }
 }
 
+async fn replicas_are_current(js: jetstream::Context) -> Option<bool> {
+    let mut groups = Vec::new();
+    for stream in js.streams().try_collect::<Vec<_>>().await.ok()? {
+        let consumers =
+            js.get_stream(&stream.config.name).await.ok()?.consumers().try_collect::<Vec<_>>().await.ok()?;
+        groups.extend(consumers.into_iter().map(|consumer| consumer.cluster).chain([stream.cluster]));
+    }
+    // Five streams, and a consumer each for the jobs, the results and the permits.
+    let current = groups.iter().flatten().flat_map(|group| &group.replicas).filter(|replica| replica.current);
+    Some(current.count() == 2 * (5 + 3))
+}
+
 #[test]
 #[ignore = "the servers take many seconds to elect leaders; `make soak` runs it"]
 fn replicas_keep_jobs_and_the_total_when_each_server_dies_in_turn() {
@@ -328,9 +340,13 @@ fn replicas_keep_jobs_and_the_total_when_each_server_dies_in_turn() {
         broker.process.kill();
         jobs.check();
         broker.restart();
-        until_true("the nodes are in the table", || {
-            cluster.status().is_ok_and(|status| status.total == Some(6) && status.nodes.len() == 2)
+        // Until then, the next kill would leave one good copy of three.
+        until_true("it has caught up", || with_jetstream(broker, replicas_are_current) == Some(true));
+        let status = support::until("the nodes are in the table", || {
+            let status = cluster.status().inspect_err(|error| eprintln!("{error}"));
+            status.ok().filter(|status| status.nodes.len() == 2)
         });
+        assert_eq!(status.total, Some(6));
     }
 }
 
