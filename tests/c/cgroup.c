@@ -28,7 +28,7 @@ void in_cgroup(const char *controller, const char *file_v1, const char *file_v2,
     enum { NO_CONTROLLER = 2 };
     pid_t child = fork();
     if (child == 0) {
-        alarm(2 * PATIENCE / SECOND);
+        alarm(PATIENCE / SECOND);
         const char *file = version == 1 ? file_v1 : file_v2;
         if (chdir(own) != 0 || access(file, W_OK) != 0) _exit(NO_CONTROLLER);
         write_file(file, limit);
