@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use async_nats::jetstream::consumer::Info;
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{RawMessageErrorKind, Stream};
 use futures_util::TryStreamExt;
@@ -53,27 +54,27 @@ impl Store {
         }
     }
 
-    /// Frees the messages that the broker holds and would never deliver. The allocator does it now and then.
-    pub async fn repair(&self) -> Result<()> {
-        self.rewind_consumers().await?;
-        self.rescue_stranded().await
-    }
-
     /// A power cut, or on some servers a kill, can take a stream back to before a consumer's place. Messages
     /// up to that place would be stored and never delivered, so the consumer is made again before any is sent.
     pub(super) async fn rewind_consumers(&self) -> Result<()> {
+        // A replica gets its messages back from the others, and may answer while it is behind them.
+        if self.settings.replicas > 1 {
+            return Ok(());
+        }
         for stream in [&self.jobs, &self.results, &self.permits] {
-            let consumers: Vec<_> = stream.consumers().try_collect().await.map_err(Error::broker)?;
-            let last = match self.settings.replicas {
-                1 => stream.get_info().await.map_err(Error::broker)?.state.last_sequence,
-                // A replica gets its messages back from the others, and may answer while it is behind them.
-                _ => WRAPPED,
-            };
-            for ahead in consumers.into_iter().filter(|consumer| consumer.delivered.stream_sequence > last) {
-                // Another process may have just deleted it.
-                let _ = stream.delete_consumer(&ahead.name).await;
-                stream.create_consumer(ahead.config).await.map_err(Error::broker)?;
-            }
+            let consumers = consumers(stream).await?;
+            let last = stream.get_info().await.map_err(Error::broker)?.state.last_sequence;
+            rewind_past(stream, consumers, last).await?;
+        }
+        Ok(())
+    }
+
+    /// Frees the messages that the broker holds and would never deliver. The allocator does it now and then.
+    pub async fn repair(&self) -> Result<()> {
+        rewind_past(&self.permits, consumers(&self.permits).await?, WRAPPED).await?;
+        for stream in [&self.jobs, &self.results] {
+            let sound = rewind_past(stream, consumers(stream).await?, WRAPPED).await?;
+            self.rescue_stranded(stream, sound).await?;
         }
         Ok(())
     }
@@ -81,24 +82,21 @@ impl Store {
     /// Stores again each job or result that its consumer counts as done, though it is still in the stream. The
     /// broker writes the two down apart, so a crash can leave such a message, and it would never be delivered.
     /// Most have been done, but nothing tells which.
-    async fn rescue_stranded(&self) -> Result<()> {
-        for stream in [&self.jobs, &self.results] {
-            let consumers: Vec<_> = stream.consumers().try_collect().await.map_err(Error::broker)?;
-            // A message is removed a moment after its acknowledgement is counted.
-            sleep(self.beat()).await;
-            let state = stream.get_info().await.map_err(Error::broker)?.state;
-            for consumer in consumers {
-                let (subject, done) = (&consumer.config.filter_subject, consumer.ack_floor.stream_sequence);
-                while (state.first_sequence..=state.last_sequence).contains(&done)
-                    && let Some(message) = oldest(stream, subject).await?
-                    && message.sequence <= done
-                {
-                    let id = format!("stranded-{}-{}", message.sequence, message.time);
-                    let copy = PublishMessage::build().message_id(id).payload(message.payload);
-                    let sent = self.js.send_publish(message.subject, copy).await.map_err(Error::broker)?;
-                    sent.await.map_err(Error::broker)?;
-                    stream.delete_message(message.sequence).await.map_err(Error::broker)?;
-                }
+    async fn rescue_stranded(&self, stream: &Stream, consumers: Vec<Info>) -> Result<()> {
+        // A message is removed a moment after its acknowledgement is counted.
+        sleep(self.beat()).await;
+        let state = stream.get_info().await.map_err(Error::broker)?.state;
+        for consumer in consumers {
+            let (subject, done) = (&consumer.config.filter_subject, consumer.ack_floor.stream_sequence);
+            while (state.first_sequence..=state.last_sequence).contains(&done)
+                && let Some(message) = oldest(stream, subject).await?
+                && message.sequence <= done
+            {
+                let id = format!("stranded-{}-{}", message.sequence, message.time);
+                let copy = PublishMessage::build().message_id(id).payload(message.payload);
+                let sent = self.js.send_publish(message.subject, copy).await.map_err(Error::broker)?;
+                sent.await.map_err(Error::broker)?;
+                stream.delete_message(message.sequence).await.map_err(Error::broker)?;
             }
         }
         Ok(())
@@ -124,6 +122,20 @@ impl Store {
             }
         }
     }
+}
+
+async fn consumers(stream: &Stream) -> Result<Vec<Info>> {
+    stream.consumers().try_collect().await.map_err(Error::broker)
+}
+
+/// Makes again the consumers whose place is past `last`, and returns the others.
+async fn rewind_past(stream: &Stream, mut consumers: Vec<Info>, last: u64) -> Result<Vec<Info>> {
+    for ahead in consumers.extract_if(.., |consumer| consumer.delivered.stream_sequence > last).collect::<Vec<_>>() {
+        // Another process may have just deleted it.
+        let _ = stream.delete_consumer(&ahead.name).await;
+        stream.create_consumer(ahead.config).await.map_err(Error::broker)?;
+    }
+    Ok(consumers)
 }
 
 async fn oldest(stream: &Stream, subject: &str) -> Result<Option<StreamMessage>> {
